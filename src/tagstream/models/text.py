@@ -88,19 +88,25 @@ class TextEncoder:
             by_width[width].append(row)
 
         budget = GPU_BATCH_TOKENS if has_gpu() else CPU_BATCH_TOKENS
-        groups, batches = [], []
-        for width, rows in sorted(by_width.items(), reverse=True):  # Short ones even out the end.
-            for group in np.array_split(rows, min(len(rows), -(-len(rows) * width // budget))):
-                mask = np.arange(width) < np.array([[len(sequences[row])] for row in group])
-                ids = np.full(mask.shape, self._spec["pad"], np.int64)
-                ids[mask] = np.concatenate([sequences[row] for row in group])
-                groups.append(group)
-                batches.append((ids, mask.astype(np.int64)))
+        groups = []
+        for width, rows in by_width.items():
+            parts = np.array_split(rows, min(len(rows), -(-len(rows) * width // budget)))
+            groups += [(part, width) for part in parts]
+        # The largest first, so that the small ones even out the cores' work at the end.
+        groups.sort(key=lambda group: -len(group[0]) * group[1])
+        batches = [self._padded([sequences[row] for row in part], width) for part, width in groups]
 
         vectors = np.empty((len(sequences), self.dimension), np.float32)
-        for group, outputs in zip(groups, self._network(batches), strict=True):
-            vectors[group] = outputs[0]
+        for (part, _), outputs in zip(groups, self._network(batches), strict=True):
+            vectors[part] = outputs[0]
         return unit(vectors)
+
+    def _padded(self, sequences: Sequence[list[int]], width: int) -> tuple[np.ndarray, np.ndarray]:
+        """(n, width) each: the ids, and 1 where they are no padding."""
+        mask = np.arange(width) < np.array([[len(sequence)] for sequence in sequences])
+        ids = np.full(mask.shape, self._spec["pad"], np.int64)
+        ids[mask] = np.concatenate(sequences)
+        return ids, mask.astype(np.int64)
 
     @cached_property
     def _network(self) -> Network:
