@@ -6,14 +6,13 @@ import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
-from pathlib import Path
 from types import ModuleType
 
 import numpy as np
 from PIL import Image
 from tokenizers import Tokenizer
 
-from tagstream.models.hub import converted, model_folder, model_identity
+from tagstream.models.hub import converted, model_identity
 from tagstream.models.phrases import cached_vectors
 from tagstream.models.records import DEFAULT_MODELS
 from tagstream.models.runtime import Network, has_gpu, load_network, unit
@@ -49,22 +48,20 @@ class ImageEncoder:
         self._converted = converted(name, RECIPE, lambda out: _in_torch().describe(name, out))
         self._spec = json.loads((self._converted / "spec.json").read_text(encoding="utf-8"))
         self.side: int = self._spec["side"]
-        self.logit_scale: float = self._spec["logit_scale"]
-
-    @property
-    def folder(self) -> Path:
-        return model_folder(self.name)
 
     def resize(self, image: Image.Image) -> Image.Image:
         """Squeeze an RGB image to the model's square. A crop would lose labels at its edges."""
         return image.resize((self.side, self.side), Image.Resampling.BICUBIC, reducing_gap=3)
 
     def encode(self, images: Sequence[Image.Image]) -> ImageVectors:
-        pixels = np.stack([np.asarray(self.resize(image)) for image in images])
-        return ImageVectors(*_run(self._vision, pixels, tower=0))
+        return ImageVectors(*_run(self._vision, self._pixels(images), tower=0))
 
     def encode_whole(self, images: Sequence[Image.Image]) -> np.ndarray:
-        return self.encode(images).whole
+        """(n, D), without the work on regions, which is a twelfth of a pass."""
+        return _run(self._whole_vision, self._pixels(images), tower=0)[0]
+
+    def _pixels(self, images: Sequence[Image.Image]) -> np.ndarray:
+        return np.stack([np.asarray(self.resize(image)) for image in images])
 
     def encode_texts(self, texts: Sequence[str]) -> np.ndarray:
         """(n, D) unit vectors of prompts, kept on disk for later runs."""
@@ -85,6 +82,10 @@ class ImageEncoder:
     @cached_property
     def _vision(self) -> Network:
         return load_network(self.name, f"{RECIPE}-vision", lambda: _in_torch().Vision(self.name))
+
+    @cached_property
+    def _whole_vision(self) -> Network:
+        return load_network(self.name, f"{RECIPE}-whole", lambda: _in_torch().Whole(self.name))
 
     @cached_property
     def _text(self) -> Network:

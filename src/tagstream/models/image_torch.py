@@ -31,10 +31,7 @@ def describe(name: str, out: Path) -> None:
     tokenizer.enable_truncation(length)
     tokenizer.enable_padding(length=length, pad_token=pad, pad_id=tokenizer.token_to_id(pad))
     tokenizer.save(str(out / "tokenizer.json"))
-    spec = {
-        "side": model.config.vision_config.image_size,
-        "logit_scale": model.logit_scale.exp().item(),
-    }
+    spec = {"side": model.config.vision_config.image_size}
     (out / "spec.json").write_text(json.dumps(spec), encoding="utf-8")
 
 
@@ -87,6 +84,13 @@ class Vision(torch.nn.Module):
         regions = self.tower.post_layernorm(with_windows(values, self.grid))
         assert self.projection is not None
         return self.projection(output.pooler_output), self.projection(regions)
+
+
+class Whole(Vision):
+    """The first output alone. Conversion drops all that only the others need."""
+
+    def forward(self, pixels: torch.Tensor) -> tuple[torch.Tensor, ...]:
+        return super().forward(pixels)[:1]
 
 
 class Text(torch.nn.Module):

@@ -1,7 +1,9 @@
 """What all these methods share: the views of an image, and the way from logits to scores."""
 
+import os
 from abc import abstractmethod
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Annotated, Any
@@ -86,9 +88,12 @@ class ViewMethod(Method):
         image = open_image(item, source_side(side) if self.views > 1 else side)
         first = ImageOps.fit(image, (side, side)) if settings.centre_crop else image
         key = f"{item.key}{settings.seed}"
-        return [
-            augmented_view(image, key, n, side, settings.augmix) if n else first for n in numbers
-        ]
+
+        def view(number: int) -> Image.Image:
+            return augmented_view(image, key, number, side, settings.augmix) if number else first
+
+        with ThreadPoolExecutor(os.cpu_count()) as pool:  # Pillow works outside Python's lock.
+            return list(pool.map(view, numbers))
 
     def plain_logits(self, vectors: np.ndarray) -> np.ndarray:
         """(..., L) before any adaptation."""
