@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from stand_in_server import completion, failure, offered, texts, token
 
+from tagstream import Tagger
 from tagstream.errors import TagstreamError
 from tagstream.methods.protocol import Snapshot
 from tagstream.methods.scotta.method import ScottaSettings
@@ -155,3 +156,15 @@ def test_other_weights_keep_their_ratio():
 def test_a_bad_setting_is_named(create, setting):
     with pytest.raises(TagstreamError, match=f"setting {next(iter(setting))} is"):
         create("scotta", **setting)
+
+
+def test_a_state_of_llm_survives_a_list_that_outgrows_the_prompt(server, text_model, tmp_path):
+    options = {"method": "llm", "llm_url": server.url, "model": text_model}
+    options |= {"state": tmp_path / "state", "settings": {"shortlist": 2}}
+    with Tagger(["piano", "soup"], **options) as tagger:
+        tagger.correct(["a sonata"], [["piano"]])
+        assert tagger.tag(["hot soup"])[0].tags == ["soup"]
+    with Tagger(["piano", "rugby", "soup", "tennis"], **options) as tagger:
+        results = tagger.tag(["a sonata", "hot soup"])
+    assert [result.tags for result in results] == [["piano"], ["soup"]]
+    assert offered(server.prompts[-1])[0] == "soup" and len(offered(server.prompts[-1])) == 2

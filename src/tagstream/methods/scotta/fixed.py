@@ -76,15 +76,14 @@ class PromptMethod(Method):
 
     needs_probabilities: ClassVar[bool] = False
     retrieves: ClassVar[bool] = True
-    """Whether it needs the sentence encoder even when there is no shortlist to make."""
+    """Whether it keeps each text's vector. If not, one is made where a shortlist needs it."""
 
     def __init__(self, vocabulary: Vocabulary, kind: Kind, options: Options, settings: Any) -> None:
         self.vocabulary = vocabulary
         self.settings = settings
         self.options = options
         self.in_flight = settings.at_once(served=bool(options.llm_url))
-        self._embeds = self.retrieves or len(vocabulary) > settings.shortlist
-        self.fingerprint = f"{self.encoder.fingerprint}:whole" if self._embeds else "no vectors"
+        self.fingerprint = f"{self.encoder.fingerprint}:whole" if self.retrieves else "no vectors"
         self.batch_size = 4 * self.in_flight  # A slow answer then leaves few workers idle.
 
     @cached_property
@@ -105,7 +104,7 @@ class PromptMethod(Method):
         return self.encoder.encode_labels([label.text for label in self.vocabulary])
 
     def encode(self, items: Sequence[Item]) -> list[Encoded | ItemError]:
-        if not self._embeds:
+        if not self.retrieves:
             return [Encoded(item, {}) for item in items]
         vectors = self.encoder.encode([item.text for item in items])
         return [Encoded(item, {"vector": v}) for item, v in zip(items, vectors, strict=True)]
@@ -131,7 +130,9 @@ class PromptMethod(Method):
         examples = self.examples(encoded)
         if len(self.vocabulary) <= self.settings.shortlist:
             return range(len(self.vocabulary)), examples
-        similarity = self.label_vectors @ encoded.arrays["vector"]
+        stored = encoded.arrays.get("vector")
+        vector = self.encoder.encode([encoded.item.text])[0] if stored is None else stored
+        similarity = self.label_vectors @ vector
         favoured = similarity.copy()
         favoured[[c for example in examples for c in example.columns]] += 2  # Above any cosine.
         columns = highest(favoured, self.settings.shortlist)
