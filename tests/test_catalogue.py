@@ -80,3 +80,10 @@ def test_one_label_can_be_answered_either_way(text_model):
 def test_a_synonym_finds_what_the_name_alone_would_not(text_model):
     labels = [Label("K-17", synonyms=["beekeeping", "apiculture"]), "planets", "poison", "farming"]
     assert Tagger(labels, model=text_model).tag(ABSTRACTS)[2].tags[:1] == ["K-17"]
+
+
+def test_the_library_picks_a_language(tmp_path):
+    path = tmp_path / "subjects.ttl"
+    path.write_text(THESAURUS + ':bees s:prefLabel "Imkerei"@de .')
+    assert "Imkerei" in Tagger(path, language="de").vocabulary.names
+    assert "Imkerei" not in Tagger(path).vocabulary.names

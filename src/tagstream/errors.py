@@ -25,6 +25,11 @@ def needs_extra(extra: str, feature: str) -> Iterator[None]:
         ) from error
 
 
+def first_line(error: Exception) -> str:
+    """A library's reason, without the pages of detail that may follow it."""
+    return str(error).strip().partition("\n")[0]
+
+
 def did_you_mean(word: str, choices: Iterable[str]) -> str:
     """A sentence that names the choice nearest to a misspelt word."""
     folded = {choice.casefold(): choice for choice in choices}

@@ -34,8 +34,8 @@ class Options:
 
     def __post_init__(self) -> None:
         for name in ("model", "llm"):
-            if isinstance(folder := getattr(self, name), os.PathLike):
-                object.__setattr__(self, name, os.fspath(folder))
+            if isinstance(folder := getattr(self, name), str | os.PathLike):
+                object.__setattr__(self, name, os.path.expanduser(folder))  # noqa: PTH111
         if not isinstance(self.settings, Mapping):
             raise TagstreamError(f"settings is {self.settings!r}: give a dict.")
         if not (isinstance(self.threshold, Real) and 0 <= float(self.threshold) <= 1):

@@ -79,10 +79,14 @@ class Scored(Prediction):
         )
 
 
+def reaches(scores: np.ndarray, threshold: float) -> np.ndarray:
+    """A score of 0 is a correction's "no", or a row without scores: no threshold lets it in."""
+    return scores >= max(threshold, 1 / PRECISION)
+
+
 def choose_tags(scored: Scored, vocabulary: Vocabulary, options: Options) -> list[list[int]]:
     """The columns to output for each row, best first."""
-    # A score of 0 is a correction's "no", or a row without scores: no threshold lets it through.
-    passing = scored.scores >= max(options.threshold, 1 / PRECISION)
+    passing = reaches(scored.scores, options.threshold)
     chosen = []
     for row, scores in enumerate(scored.scores):
         columns = np.flatnonzero(passing[row])

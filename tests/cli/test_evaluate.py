@@ -218,3 +218,17 @@ def test_a_mistake_stops_the_command_before_any_work(run, encoded, row, more, me
     assert (code, out, encoded) == (2, "", [])
     assert message in err.splitlines()[-1]
     assert list(Path().iterdir()) == [Path("rows.jsonl")]
+
+
+def test_the_output_is_that_of_tag(run, options, examples, tmp_path):
+    for command in ("tag", "eval"):
+        arguments = (command, examples / "tickets.csv", *options, "--scores")
+        assert run(*arguments, "-o", f"{command}.csv")[0] == 0
+    assert (tmp_path / "eval.csv").read_bytes() == (tmp_path / "tag.csv").read_bytes()
+
+
+@pytest.mark.parametrize("more", [("--sample", "5"), ("--method", "static,adaptive")])
+def test_an_output_needs_one_run_on_every_row(run, options, examples, tmp_path, more):
+    status, _, said = run("eval", examples / "tickets.csv", *options, *more, "-o", "out.csv")
+    assert status == 2 and "one run on a whole table" in said
+    assert not (tmp_path / "out.csv").exists()

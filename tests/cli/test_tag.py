@@ -3,7 +3,10 @@ import os
 import signal
 import subprocess
 import sys
+from importlib.metadata import version
 
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from PIL import Image
 from sheets import csv_text, load_rows, save, save_rows, save_workbook
@@ -156,3 +159,15 @@ def test_a_pipe_that_breaks_off_keeps_the_rows_that_were_done(piped, tmp_path):
     rows = load_rows(tmp_path / "partial-1-out.csv")
     assert [row[:2] for row in rows] == [["text", "late"], ["a", ""], ["b", "1"]]
     assert earlier.read_text() == "earlier"
+
+
+def test_the_version_is_the_package_s(run):
+    assert run("--version")[:2] == (0, f"tagstream {version('tagstream')}\n")
+
+
+def test_an_image_inside_a_table_says_that_it_gets_no_sidecar(run, tmp_path, tiny_siglip):
+    Image.new("RGB", (40, 30), "red").save(tmp_path / "a.png")
+    pq.write_table(pa.table({"image": [(tmp_path / "a.png").read_bytes()]}), "rows.parquet")
+    options = ["--labels", "cat,dog", "--model", tiny_siglip, "--xmp", "digikam"]
+    status, _, said = run("tag", "rows.parquet", *options)
+    assert status == 1 and "has no sidecar" in said

@@ -16,6 +16,7 @@ from PIL import Image
 from tagstream.cli import main
 from tagstream.cluster import job, session
 from tagstream.errors import TagstreamError
+from tagstream.models.text import TextEncoder
 
 
 @pytest.fixture(scope="module")
@@ -95,6 +96,20 @@ def test_images_listed_in_parquet_keep_their_columns(cluster, tiny_siglip, tmp_p
     options = "--labels", "cat,dog,bus", "--model", tiny_siglip
     _, got = both_ways(tmp_path, tmp_path / "rows.parquet", *options)
     assert [bool(row["error"]) for row in got] == [True] + [False] * 9
+
+
+def test_eval_on_a_cluster_gives_the_figures_of_one_process(
+    cluster, examples, text_model, monkeypatch, capsys
+):
+    monkeypatch.setattr("tagstream.cluster.connected", nullcontext)
+    arguments = ["eval", examples / "tickets.csv", "--labels", examples / "labels.csv", "--json"]
+    figures = []
+    for more in ([], ["--ray", "local"]):
+        with pytest.raises(SystemExit, match=r"^0$"):
+            main([*map(str, arguments), "--model", text_model, *more])
+        figures.append(json.loads(capsys.readouterr().out)["methods"]["adaptive"]["map"])
+        monkeypatch.setattr(TextEncoder, "encode_chunks", None)  # From now, only workers can.
+    assert figures[1] == pytest.approx(figures[0], abs=1e-3)
 
 
 def test_a_refusal_on_a_worker_arrives_as_its_own_message(cluster):

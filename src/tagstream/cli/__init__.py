@@ -5,7 +5,7 @@ import logging
 import os
 import sys
 import traceback
-from typing import NoReturn
+from typing import Annotated, NoReturn
 
 import typer
 
@@ -29,8 +29,20 @@ app.command("eval")(with_groups(evaluate))
 app.command("forget")(with_groups(forget))
 
 
+def _show_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"tagstream {version('tagstream')}")
+        raise typer.Exit
+
+
 @app.callback()
-def _root() -> None:
+def _root(
+    _: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Print the version.")
+    ] = False,
+) -> None:
     """Tag texts and images with every fitting label from your own list."""
 
 

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import json
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -10,22 +12,31 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Exit, Option
 
-from tagstream.cli.options import Corrections, InputOptions, LabelOptions, TaggingOptions
+from tagstream.cli.options import (
+    Corrections,
+    InputOptions,
+    LabelOptions,
+    Ray,
+    Scores,
+    TaggingOptions,
+)
 from tagstream.cli.progress import progress_bar
 from tagstream.cli.tag import SOME_FAILED
 from tagstream.errors import TagstreamError
-from tagstream.methods.registry import METHODS, create_method
+from tagstream.methods.registry import METHODS, asks_llm, create_method
 from tagstream.options import Options
 
 if TYPE_CHECKING:
     from tagstream.evaluation.exam import Question
     from tagstream.evaluation.report import Report
+    from tagstream.evaluation.spool import Encoder
     from tagstream.items.source import Source
     from tagstream.labels.vocabulary import Vocabulary
 
 INPUT_HELP = "A table with a labels column, COCO's instances JSON, or a VOC or NUS-WIDE folder."
 LABELS_HELP = "A file of labels, or a list with commas. COCO, VOC and NUS-WIDE bring their own."
 SWEEP_HELP = "Run once for each value of a setting, or of an option such as threshold."
+OUTPUT_HELP = "Also write the rows with their tags, as tag does."
 
 _report = partial(Option, rich_help_panel="Report")
 
@@ -64,13 +75,19 @@ def evaluate(
         Path | None, Option(metavar="DIR", help="Start from a copy of this state.")
     ] = None,
     corrections: Corrections = None,
+    output: Annotated[
+        Path | None, Option("--output", "-o", metavar="FILE", help=OUTPUT_HELP)
+    ] = None,
+    scores: Scores = False,
+    ray: Ray = None,
 ) -> None:
     """Score the tags against true labels. --method A,B compares methods."""
     from tagstream.evaluation import plot
     from tagstream.evaluation.exam import set_exam
-    from tagstream.evaluation.plan import asks_llm, plan_runs
+    from tagstream.evaluation.plan import plan_runs
     from tagstream.evaluation.report import build_report
-    from tagstream.evaluation.trial import corrected_rows, fresh_tagger, run_trials
+    from tagstream.evaluation.trial import Procedure, corrected_rows, fresh_tagger, run_trials
+    from tagstream.items.output import Output
     from tagstream.items.truth import read_corrections
 
     runs = plan_runs(Options(**tagging.keywords()), sweep or ())
@@ -90,14 +107,27 @@ def evaluate(
             print(f"{run.name}: {cost(vocabulary, run.options, texts)}")
         return
 
+    target = None
+    if output:
+        if not rows or rows.is_pipe or sample or len(runs) > 1:
+            raise TagstreamError(
+                "--output writes the tags of one run on a whole table: give a file and one "
+                "method, with no --sweep or --sample."
+            )
+        inputs = [Path(labels.labels), *(corrections or ()), *filter(None, [tagging.captions])]
+        target = Output(output, rows, vocabulary, scores, inputs)
     given = read_corrections(corrections or (), vocabulary, rows)
     corrected = corrected_rows(values, state, given)
     exam = set_exam(vocabulary, kind, questions, corrected, tagging.ancestors)
-    with progress_bar() as progress:
+    with progress_bar() as progress, _encoder(ray) as encoder:
         opener = partial(fresh_tagger, vocabulary, state, given)
-        outcomes = run_trials(exam, runs, opener, progress, curves=bool(show.plot and not sweep))
+        how = Procedure(opener, progress, encoder, bool(show.plot and not sweep), bool(target))
+        outcomes = run_trials(exam, runs, how)
     report = build_report(exam, outcomes)
     _print(report, show)
+    if target:
+        target.ticked = given.whole_sets(vocabulary)
+        target.write(target.source.beside(outcomes[0].results))
     if show.plot:
         plot.draw(report, show.plot)
     whole = len(outcomes) == len(runs) and not any(outcome.errors for outcome in outcomes)
@@ -135,6 +165,17 @@ def _read(
         for row in rows
     )
     return vocabulary, rows, sample(asked, size)
+
+
+@contextmanager
+def _encoder(ray: str | None) -> Iterator[Encoder | None]:
+    if not ray:
+        yield None
+        return
+    from tagstream.cluster import connected, encode_on_cluster
+
+    with connected(ray):
+        yield encode_on_cluster
 
 
 def _print(report: Report, show: ReportOptions) -> None:

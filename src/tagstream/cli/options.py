@@ -28,6 +28,11 @@ Input = Annotated[str, Argument(metavar="INPUT", help=INPUT_HELP, show_default=F
 State = Annotated[
     Path | None, Option(metavar="DIR", help="Keep what is learnt here, and resume from it.")
 ]
+Scores = Annotated[bool, Option("--scores", help="Add the labels' scores to the output.")]
+Ray = Annotated[
+    str | None,
+    Option(metavar="ADDRESS", help="Run on a Ray cluster: its address, auto, or local."),
+]
 Corrections = Annotated[
     list[Path] | None,
     Option(

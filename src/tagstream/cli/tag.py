@@ -18,6 +18,8 @@ from tagstream.cli.options import (
     Input,
     InputOptions,
     LabelOptions,
+    Ray,
+    Scores,
     State,
     TaggingOptions,
 )
@@ -25,6 +27,7 @@ from tagstream.cli.progress import ProgressBar, progress_bar, summarise
 from tagstream.cli.terminal import say
 from tagstream.errors import ItemError, TagstreamError
 from tagstream.items.tally import Tally
+from tagstream.methods.registry import asks_llm
 from tagstream.options import Options
 
 if TYPE_CHECKING:
@@ -39,10 +42,8 @@ if TYPE_CHECKING:
 SOME_FAILED = 1
 PIPE_CLOSED = 141  # What a shell reports for any program whose reader, such as `head`, has left.
 
-LLM_METHODS = ("scotta", "llm", "icxml")
 OUTPUT_HELP = "A .csv, .tsv, .xlsx, .parquet, .json or .jsonl file. Standard output by default."
 XMP_HELP = "Write photos' keywords for lightroom, digikam or darktable."
-RAY_HELP = "Run on a Ray cluster: its address, auto, or local to start one here."
 
 
 def tag(
@@ -53,11 +54,11 @@ def tag(
     output: Annotated[
         Path | None, Option("--output", "-o", metavar="FILE", help=OUTPUT_HELP)
     ] = None,
-    scores: Annotated[bool, Option("--scores", help="Add the labels' scores.")] = False,
+    scores: Scores = False,
     state: State = None,
     corrections: Corrections = None,
     xmp: Annotated[str | None, Option(metavar="APP", help=XMP_HELP)] = None,
-    ray: Annotated[str | None, Option(metavar="ADDRESS", help=RAY_HELP)] = None,
+    ray: Ray = None,
 ) -> None:
     """Tag each row of a table, or each file in a folder."""
     from tagstream.items.output import Output
@@ -110,7 +111,7 @@ def tag(
 
 def _note_idle_options(options: Options, state: Path | None, kind: str | None) -> None:
     """Say where an option does nothing, since its user expects other tags than they will get."""
-    if (options.llm or options.llm_url) and not options.ask and options.method not in LLM_METHODS:
+    if (options.llm or options.llm_url) and not asks_llm(options):
         say(f"{options.method} uses no LLM: add --ask N, or --method scotta.")
     if options.frozen and not state:
         say("--frozen has no --state to tag with, so nothing that was learnt is used.")
@@ -136,7 +137,7 @@ def _tagged(tagger: Tagger, source: Source, progress: ProgressBar) -> Pairs:
 
 def _with_keywords(pairs: Pairs, sidecars: Sidecars | None) -> Pairs:
     for row, result in pairs:
-        if sidecars and isinstance(row.value, Path) and not result.error:
+        if sidecars and row.value and not result.error:
             try:
                 sidecars.write(
                     row.value,
@@ -149,7 +150,7 @@ def _with_keywords(pairs: Pairs, sidecars: Sidecars | None) -> Pairs:
 
 def _counted(pairs: Pairs, tally: Tally) -> Pairs:
     for row, result in pairs:
-        tally.add(result.tags, result.error and f"row {row.number}: {result.error}")
+        tally.add(row.number, result.tags, result.error)
         yield row, result
 
 

@@ -1,5 +1,6 @@
 """Tag a table on a Ray cluster."""
 
-from tagstream.cluster.job import tag_on_cluster
+from tagstream.cluster.job import encode_on_cluster, tag_on_cluster
+from tagstream.cluster.session import connected
 
-__all__ = ["tag_on_cluster"]
+__all__ = ["connected", "encode_on_cluster", "tag_on_cluster"]

@@ -5,7 +5,7 @@ from __future__ import annotations
 import io
 import math
 import pickle
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache, partial
 from itertools import chain, islice, repeat
@@ -66,6 +66,12 @@ def tag_on_cluster(address: str, tagger: Tagger, output: Output, progress: Progr
         return _tag(tagger, output, output.path, progress)
 
 
+def encode_on_cluster(tagger: Tagger, kind: Kind, values: Sequence[Value]) -> Iterator[list[Value]]:
+    """`tagger.encode(values)` in parts, on the cluster that is connected."""
+    parts = partial(batched, list(map(_portable, values)), _size(len(values), kind))
+    return spread(parts, partial(_encoded, Broadcast.of(tagger, kind)))
+
+
 def _learn(tagger: Tagger, source: Source, progress: Progress) -> None:
     kind, count = source.kind, source.count or 0
     if tagger.options.frozen or tagger.options.method != "adaptive":
@@ -76,8 +82,7 @@ def _learn(tagger: Tagger, source: Source, progress: Progress) -> None:
         values = chain.from_iterable(spread(partial(_parts, source, _size(count, kind)), _keyed))
     sample = tagger.sample(_reported(values, "reading", count, progress))
     if sample:
-        parts = partial(batched, sample, _size(len(sample), kind))
-        encoded = chain.from_iterable(spread(parts, partial(_encoded, Broadcast.of(tagger, kind))))
+        encoded = chain.from_iterable(encode_on_cluster(tagger, kind, sample))
         tagger.learn(_reported(encoded, "learning", len(sample), progress))
 
 
@@ -92,13 +97,7 @@ def _tag(tagger: Tagger, output: Output, path: Path, progress: Progress) -> Tall
         progress("tagging", 0, source.count)
         for content, tally in spread(read, work):
             writer.write_table(pq.read_table(io.BytesIO(content)).cast(schema))
-            total = Tally(
-                total.rows + tally.rows,
-                total.untagged + tally.untagged,
-                total.failed + tally.failed,
-                total.tags + tally.tags,
-                total.first_error or tally.first_error,
-            )
+            total += tally
             progress("tagging", total.rows, source.count)
         if total.rows != source.count:
             raise TagstreamError(
@@ -109,6 +108,11 @@ def _tag(tagger: Tagger, output: Output, path: Path, progress: Progress) -> Tall
 
 def _size(rows: int, kind: Kind) -> int:
     return min(PART_ROWS[kind], math.ceil(rows / (PARTS_PER_WORKER * workers()[0])) or 1)
+
+
+def _portable(value: Value) -> Value:
+    """A worker has a working folder of its own."""
+    return value.absolute() if isinstance(value, Path) else value
 
 
 def _reported(values: Iterable[Value], stage: str, total: int, progress: Progress) -> Iterator[Any]:
@@ -123,10 +127,7 @@ def _reported(values: Iterable[Value], stage: str, total: int, progress: Progres
 def _parts(source: Source, size: int) -> Iterator[Part]:
     from tagstream.tables.parquet import ParquetTable
 
-    rows = (
-        row._replace(value=row.value.absolute()) if isinstance(row.value, Path) else row
-        for row, _ in source.beside(repeat(None))
-    )
+    rows = (row._replace(value=_portable(row.value)) for row, _ in source.beside(repeat(None)))
     if isinstance(source.table, ParquetTable):
         for stored in source.table.batches():
             for some in batched(range(len(stored)), size):
@@ -152,7 +153,7 @@ def _tagged(broadcast: Broadcast, schema: Schema, added: Added, part: Part) -> t
     (rows, stored), tally, file = part, Tally(), io.BytesIO()
     pairs = list(zip(rows, _loaded(broadcast).predict([row.value for row in rows]), strict=True))
     for row, result in pairs:
-        tally.add(result.tags, result.error and f"row {row.number}: {result.error}")
+        tally.add(row.number, result.tags, result.error)
     records = (row.fields | added.fields(result) for row, result in pairs)
     write_parquet(file, schema, records, None if stored is None else [stored])
     return file.getvalue(), tally
@@ -164,7 +165,7 @@ def _loaded(broadcast: Broadcast) -> Tagger:
 
     # Left to itself, OpenVINO takes every core of a machine that other workers share.
     cores = int(ray.get_runtime_context().get_assigned_resources()["CPU"])
-    runtime.INT8.update(INFERENCE_NUM_THREADS=str(cores), ENABLE_CPU_PINNING="NO")
+    runtime.INT8["INFERENCE_NUM_THREADS"] = str(cores)
     tagger: Tagger = pickle.loads(ray.get(broadcast.reference))
     if tagger.method(broadcast.kind).fingerprint != broadcast.fingerprint:
         raise TagstreamError(

@@ -7,7 +7,7 @@ from itertools import product
 from typing import Any
 
 from tagstream.errors import TagstreamError
-from tagstream.methods.registry import method_class, parse_settings
+from tagstream.methods.registry import asks_llm, method_class, parse_settings
 from tagstream.options import Options
 
 # The options that may differ between runs, like a method's settings, and how to read them.
@@ -61,12 +61,6 @@ def plan_runs(options: Options, sweeps: Sequence[str] = ()) -> list[Run]:
             parse_settings(name, run.options.settings)
             runs[run.name] = run
     return _share_tokens(list(runs.values())) if "max_tokens" in shared else list(runs.values())
-
-
-def asks_llm(options: Options) -> bool:
-    from tagstream.methods.scotta.fixed import PromptMethod
-
-    return bool(options.ask) or issubclass(method_class(options.method), PromptMethod)
 
 
 def _share_tokens(runs: list[Run]) -> list[Run]:

@@ -3,17 +3,24 @@
 import os
 import pickle
 import shutil
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from time import perf_counter
 from typing import IO
 
-from tagstream.evaluation.exam import Exam
+from tagstream.items.item import Kind
 from tagstream.models.hub import cache_folder
 from tagstream.tagger import Tagger
 from tagstream.tagger.learning import Progress
 from tagstream.tagger.values import Value, batched
 
 DISK_SHARE = 0.5  # Of what is free.
+
+Encoder = Callable[[Tagger, Kind, Sequence[Value]], Iterable[list[Value]]]
+"""Gives `tagger.encode(values)` in parts."""
+
+
+def encode_here(tagger: Tagger, kind: Kind, values: Sequence[Value]) -> Iterable[list[Value]]:
+    return map(tagger.encode, batched(values, tagger.method(kind).batch_size))
 
 
 class Spool:
@@ -22,23 +29,29 @@ class Spool:
     Once they have taken their share of the disk, the remaining values come back as they are.
     """
 
-    def __init__(self, tagger: Tagger, exam: Exam, file: IO[bytes], progress: Progress) -> None:
-        self._values, self._file = exam.values, file
+    def __init__(
+        self,
+        values: Sequence[Value],
+        encoded: Iterable[list[Value]],
+        file: IO[bytes],
+        progress: Progress,
+    ) -> None:
+        self._values, self._file = values, file
         self._starts: list[int] = []
         self._rows = 0
         self.seconds = 0.0
         """What the encoding took. Each run that reads the spool is charged for it."""
         end = file.seek(0, os.SEEK_END) + DISK_SHARE * shutil.disk_usage(cache_folder()).free
-        for batch in batched(exam.values, tagger.method(exam.kind).batch_size):
-            if file.tell() >= end:
-                break
+        parts = iter(encoded)
+        while file.tell() < end:
             progress("encoding", self._rows, len(self))
             start = perf_counter()
-            encoded = tagger.encode(batch)
+            if (part := next(parts, None)) is None:
+                break
             self.seconds += perf_counter() - start
             self._starts.append(file.tell())
-            pickle.dump(encoded, file, pickle.HIGHEST_PROTOCOL)
-            self._rows += len(batch)
+            pickle.dump(part, file, pickle.HIGHEST_PROTOCOL)
+            self._rows += len(part)
 
     def __len__(self) -> int:
         return len(self._values)

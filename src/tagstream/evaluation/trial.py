@@ -14,13 +14,14 @@ from tagstream.errors import TagstreamError
 from tagstream.evaluation.curves import Point, learning_sizes
 from tagstream.evaluation.exam import Exam
 from tagstream.evaluation.metrics import Scorecard
-from tagstream.evaluation.plan import Run, asks_llm
-from tagstream.evaluation.spool import Spool
+from tagstream.evaluation.plan import Run
+from tagstream.evaluation.spool import Encoder, Spool, encode_here
 from tagstream.items.truth import Corrections
 from tagstream.labels.vocabulary import Vocabulary
+from tagstream.methods.registry import asks_llm
 from tagstream.models.hub import cache_folder
 from tagstream.options import Options
-from tagstream.results import Scored, choose_tags
+from tagstream.results import Result, Scored, choose_tags
 from tagstream.tagger import Tagger
 from tagstream.tagger.learning import Progress, no_progress
 from tagstream.tagger.values import Value, keys_of
@@ -39,7 +40,21 @@ class Outcome:
     untagged: int
     errors: dict[int, str]
     """Why rows failed, by row. They count as rows with no tags."""
+    results: list[Result]
+    """Every row's, if they were asked for."""
     curve: list[Point] | None = None
+
+
+@dataclass(frozen=True)
+class Procedure:
+    """How the runs are made."""
+
+    opener: Opener
+    progress: Progress = no_progress
+    encoder: Encoder | None = None
+    """Where the items are encoded, if not in this process."""
+    curves: bool = False
+    keep_results: bool = False
 
 
 @contextmanager
@@ -67,17 +82,11 @@ def corrected_rows(
     return [key in keys for key in keys_of(values)] if keys else [False] * len(values)
 
 
-def run_trials(
-    exam: Exam,
-    runs: Sequence[Run],
-    opener: Opener,
-    progress: Progress = no_progress,
-    curves: bool = False,
-) -> list[Outcome]:
+def run_trials(exam: Exam, runs: Sequence[Run], how: Procedure) -> list[Outcome]:
     """The outcomes up to the first run that cannot go on. Those before it may have taken hours."""
     outcomes: list[Outcome] = []
     try:
-        outcomes.extend(_trials(exam, runs, opener, progress, curves))
+        outcomes.extend(_trials(exam, runs, how))
     except TagstreamError as error:
         if not outcomes:
             raise
@@ -85,11 +94,9 @@ def run_trials(
     return outcomes
 
 
-def _trials(
-    exam: Exam, runs: Sequence[Run], opener: Opener, progress: Progress, curves: bool
-) -> Iterator[Outcome]:
+def _trials(exam: Exam, runs: Sequence[Run], how: Procedure) -> Iterator[Outcome]:
     # A learning curve tags the file at each point, which nobody wants to pay an LLM for.
-    curves = curves and not any(
+    curves = how.curves and not any(
         run.options.online or run.options.frozen or asks_llm(run.options) for run in runs
     )
     spools: dict[str, Spool] = {}
@@ -97,17 +104,19 @@ def _trials(
     # The system's temporary folder may lie in memory.
     with tempfile.TemporaryFile(dir=cache_folder()) as file:
         for run in runs:
-            report = _named(progress, run.name) if len(runs) > 1 else progress
-            with opener(run.options) as tagger:
+            report = _named(how.progress, run.name) if len(runs) > 1 else how.progress
+            with how.opener(run.options) as tagger:
                 if exam.kind == "text":  # The texts' language may decide which model is loaded.
                     tagger.sample(exam.values)
                 method = tagger.method(exam.kind)
-                if method.fingerprint not in spools and (curves or run is not runs[-1]):
-                    spools[method.fingerprint] = Spool(tagger, exam, file, report)
+                ahead = how.encoder or curves or run is not runs[-1]
+                if ahead and method.fingerprint not in spools:
+                    encoded = (how.encoder or encode_here)(tagger, exam.kind, exam.values)
+                    spools[method.fingerprint] = Spool(exam.values, encoded, file, report)
                 spool = spools.get(method.fingerprint)
-                outcome = _trial(exam, run, tagger, spool, report)
+                outcome = _trial(exam, run, tagger, spool, report, how.keep_results)
             if curves and spool and method.sample_size:
-                outcome = replace(outcome, curve=_curve(exam, outcome, opener, spool, report))
+                outcome = replace(outcome, curve=_curve(exam, outcome, how.opener, spool, report))
             elif curves:
                 level = [{"items": n, **outcome.card.overall()} for n in (0, len(exam.values))]
                 outcome = replace(outcome, curve=level)
@@ -115,10 +124,17 @@ def _trials(
 
 
 def _trial(
-    exam: Exam, run: Run, tagger: Tagger, spool: Spool | None, progress: Progress
+    exam: Exam, run: Run, tagger: Tagger, spool: Spool | None, progress: Progress, keep: bool
 ) -> Outcome:
+    results: list[Result] = []
+
+    def batches() -> Iterator[Scored]:
+        for batch in tagger.run_scores(spool or exam.values, progress):
+            results.extend(tagger.results(batch) if keep else ())
+            yield batch
+
     start = time.perf_counter()
-    scores, tags, errors = _collect(exam, tagger, tagger.run_scores(spool or exam.values, progress))
+    scores, tags, errors = _collect(exam, tagger, batches())
     seconds = time.perf_counter() - start + (spool.seconds if spool else 0)
     if errors:
         row, reason = min(errors.items())
@@ -129,7 +145,8 @@ def _trial(
             f"rows with no tags. The first is row {exam.numbers[row]}: {reason}"
         )
     untagged = np.count_nonzero(~tags.any(1) & ~np.isin(exam.scored, list(errors)))
-    return Outcome(run, Scorecard(exam.truth, scores, tags), seconds, int(untagged), errors)
+    card = Scorecard(exam.truth, scores, tags)
+    return Outcome(run, card, seconds, int(untagged), errors, results)
 
 
 def _collect(

@@ -31,6 +31,11 @@ METHODS: dict[str, tuple[str, str, tuple[str, ...]]] = {
     "dmn": ("tta.dmn", "Dmn", IMAGE),
     "rlcf": ("tta.rlcf", "Rlcf", IMAGE),
 }
+LLM_METHODS = ("scotta", "llm", "icxml")
+
+
+def asks_llm(options: Options) -> bool:
+    return bool(options.ask) or options.method in LLM_METHODS
 
 
 def method_class(name: str) -> type[Method]:

@@ -11,7 +11,7 @@ from typing import Any
 import torch
 import transformers
 
-from tagstream.errors import TagstreamError
+from tagstream.errors import TagstreamError, first_line
 from tagstream.models.hub import model_folder
 
 
@@ -38,9 +38,9 @@ def loading(name: str, what: str) -> Iterator[Path]:
     except TagstreamError:
         raise
     except Exception as error:  # Each architecture fails in its own way.
-        reason = str(error).strip().partition("\n")[0]
         raise TagstreamError(
-            f"Cannot load {name} as {what} ({reason}): give a whole model, in safetensors."
+            f"Cannot load {name} as {what} ({first_line(error)}): give a whole model, in "
+            "safetensors."
         ) from error
 
 

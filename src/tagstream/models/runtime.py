@@ -13,7 +13,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from tagstream.errors import TagstreamError
+from tagstream.errors import TagstreamError, first_line
 from tagstream.models.hub import converted
 
 log = logging.getLogger("tagstream")
@@ -44,7 +44,7 @@ def has_gpu() -> bool:
 
 
 def compile_model(path: Path, **config: Any) -> Any:
-    """Threads are not pinned, since a laptop has other work to do on the same cores."""
+    """Threads are not pinned: one on a busy core would hold up the others at every layer."""
     import openvino
 
     return openvino.Core().compile_model(path, "CPU", INT8 | {"ENABLE_CPU_PINNING": False} | config)
@@ -105,7 +105,7 @@ def load_network(name: str, part: str, build: Callable[[], Any]) -> Network:
     except TagstreamError:
         raise
     except Exception as error:  # Tracing runs the model's own code, which may raise anything.
-        reason = str(error).strip().partition("\n")[0]
+        reason = first_line(error)
         log.warning("%s runs in torch, which is slower: conversion failed (%s).", name, reason)
         return TorchNetwork(build())
 

@@ -36,15 +36,21 @@ class Tagger:
 
     The keywords are the fields of `Options`. With `state`, all that is learnt is kept in that
     folder as it happens, and without `labels` the state supplies them and the options too.
+    `language` picks among the names of a multilingual thesaurus.
     Strings are texts; Paths, PIL images and the bytes of image files are images.
     Any thread may use a tagger, but one at a time.
     """
 
     def __init__(
-        self, labels: LabelSource | None = None, *, state: str | Path | None = None, **options: Any
+        self,
+        labels: LabelSource | None = None,
+        *,
+        state: str | Path | None = None,
+        language: str | None = None,
+        **options: Any,
     ) -> None:
         chosen = _options(options)
-        vocabulary = None if labels is None else read_labels(labels)
+        vocabulary = None if labels is None else read_labels(labels, language)
         folder = None if state is None else Path(state).expanduser()
         store = Store(folder, create=vocabulary is not None and not chosen.frozen)
         self._start(store, vocabulary, options)
@@ -149,9 +155,9 @@ class Tagger:
             return []
         return self._reviser.nearest(next(self.predict_scores([value], revised=False)), k)
 
-    def relabel(self, labels: LabelSource) -> None:
+    def relabel(self, labels: LabelSource, language: str | None = None) -> None:
         """Change the labels. What was learnt and corrected stays, and nothing is encoded again."""
-        self._learner.relabel(read_labels(labels))
+        self._learner.relabel(read_labels(labels, language))
 
     def forget(self, values: Iterable[Value]) -> int:
         """Erase all that is held of these items, and count those that were known."""

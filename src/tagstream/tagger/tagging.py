@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import logging
-from collections.abc import Iterable, Iterator, Sequence, Sized
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
+from operator import length_hint
 
 from tagstream.items.item import Item
 from tagstream.results import Result, Scored, to_results
@@ -52,7 +53,7 @@ def passes(
     """Make the first pass if the options call for one, then yield the batches of the second."""
     slots: Iterable[Slot]
     if learner.options.online or learner.options.frozen:
-        slots, total = to_slots(values), len(values) if isinstance(values, Sized) else None
+        slots, total = to_slots(values), length_hint(values) or None
     else:
         slots = Rereader(values)
         total = learn(learner, reviser, slots, progress)

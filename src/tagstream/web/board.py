@@ -10,7 +10,7 @@ from scipy.sparse import csr_array
 
 from tagstream.labels.vocabulary import Vocabulary
 from tagstream.options import Options
-from tagstream.results import BEST_SCORES, PRECISION, Scored, best_columns, pick_tags
+from tagstream.results import BEST_SCORES, Scored, best_columns, pick_tags, reaches
 
 
 class Board:
@@ -51,7 +51,7 @@ class Board:
 
     def tags(self, row: int, threshold: float) -> list[int]:
         """The columns that an export gives this row, best first."""
-        found = self.columns[row][self.scores[row] >= _cut(threshold)].tolist()
+        found = self.columns[row][reaches(self.scores[row], threshold)].tolist()
         return pick_tags(found, self._confirmed.get(row, ()), self._vocabulary, self._options)
 
     def given(self, threshold: float) -> csr_array:
@@ -66,7 +66,7 @@ class Board:
 
     def _choose(self, threshold: float) -> tuple[np.ndarray, np.ndarray]:
         """How many tags each row has, and all their columns, end to end."""
-        passing = self.scores >= _cut(threshold)
+        passing = reaches(self.scores, threshold)
         if self._options.max_tags is None and not any(self._vocabulary.parents):
             return np.count_nonzero(passing, axis=1), self.columns[passing]
         # These rules take a row at a time, so only rows whose passing labels differ are redone.
@@ -103,7 +103,3 @@ def _overwrite(held: dict[int, Any], rows: range, news: Mapping[int, Any]) -> No
     for row in held.keys() & rows:
         if row - rows.start not in news:
             del held[row]
-
-
-def _cut(threshold: float) -> float:
-    return max(threshold, 1 / PRECISION)

@@ -39,6 +39,7 @@ MOST_PASSAGES = 64  # Encoded to explain one tag. In a longer text, sentences ar
 
 
 class TextReader:
+    batch_size = 1024
     sample_size = 4000
     pieces_learnt = 3  # So that a book does not outweigh a hundred tickets.
     weights = TEXT_WEIGHTS
@@ -48,7 +49,6 @@ class TextReader:
         self.fingerprint = self.encoder.fingerprint
         self._wordings = wordings = Wordings(vocabulary)
         self.cost = len(wordings.texts)
-        self.batch_size = int(np.clip((1 << 23) // len(vocabulary), 32, 1024))
 
         topics = unit(self._embed(TOPICS))
         self._centre = centre = topics.mean(axis=0)

@@ -73,8 +73,7 @@ class CachedReader:
 
 
 def openvino_reader(path: Path, context: int) -> Reader:
-    # A thread that is pinned to a busy core holds up the others at every layer.
-    network = compile_model(path, ENABLE_CPU_PINNING=False)
+    network = compile_model(path)
     request = network.create_infer_request()
     return CachedReader(
         lambda inputs: request.infer(inputs, share_inputs=True, share_outputs=True).to_tuple(),

@@ -8,6 +8,7 @@ from pydantic import BaseModel, Field
 
 from tagstream.errors import TagstreamError
 from tagstream.labels.vocabulary import Vocabulary
+from tagstream.results import reaches
 from tagstream.web.problems import printable
 from tagstream.web.service import Served
 
@@ -97,7 +98,7 @@ async def suggest_batch(
 
 
 def _best(scores: np.ndarray, vocabulary: Vocabulary, cut: Cut) -> list[Suggestion]:
-    found = np.flatnonzero((scores >= cut.threshold) & (scores > 0))
+    found = np.flatnonzero(reaches(scores, cut.threshold))
     best = found[np.argsort(-scores[found], kind="stable")].tolist()[: cut.limit]
     return [
         Suggestion(uri=vocabulary[column].id, label=vocabulary[column].name, score=scores[column])
