@@ -11,68 +11,23 @@ first suggestion. DIR keeps the vectors for the next run. The clients share the 
 """
 
 import argparse
-import json
 import re
-import subprocess
-import sys
 import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from http.client import HTTPConnection
 from itertools import cycle, islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
-from urllib.parse import urlencode
 
 import numpy as np
+from commands import Client, serving, tag_seconds, write_input
 from sets import LabelledSet, data_folder, load_set
 
 from tagstream.tagger.values import keys_of
 
-TAGSTREAM = [sys.executable, "-m", "tagstream"]
 CLIENTS = 16
-
-
-class Client(HTTPConnection):
-    """The standard library's client, which takes the least CPU from the service."""
-
-    def call(self, method: str, path: str, body: Any = None, **query: Any) -> Any:
-        kind = "multipart/form-data; boundary=PART" if type(body) is bytes else "application/json"
-        content = body if body is None or type(body) is bytes else json.dumps(body).encode()
-        self.request(method, f"/api/{path}?{urlencode(query)}", content, {"Content-Type": kind})
-        response = self.getresponse()
-        answer = json.load(response)
-        assert response.status == 200, answer
-        return answer
-
-    def tag(self, value: str | Path, frozen: bool) -> None:
-        if isinstance(value, str):
-            self.call("POST", "tag", {"texts": [value], "frozen": frozen})
-            return
-        part = b"--PART\r\nContent-Disposition: form-data; name=%s\r\n\r\n%s\r\n"
-        form = part % (b'"frozen"', b"%d" % frozen)
-        form += part % (b'"images"; filename="image"', value.read_bytes())
-        self.call("POST", "tag/images", form + b"--PART--\r\n")
-
-    def settle(self, pause: float) -> dict[str, Any]:
-        while not (overview := self.call("GET", "review"))["settled"]:
-            time.sleep(pause)
-        assert not overview["error"], overview["error"]
-        return overview
-
-
-@contextmanager
-def serving(*arguments: object) -> Iterator[tuple[int, int]]:
-    """The service's port and process id."""
-    command = [*TAGSTREAM, "serve", "--port", "0", *map(str, arguments)]
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
-        try:
-            ports = (re.search(r"Serving on \S+:(\d+)", line) for line in process.stderr or ())
-            yield int(next(filter(None, ports))[1]), process.pid
-        finally:
-            process.terminate()
 
 
 @contextmanager
@@ -86,12 +41,6 @@ def spread(seconds: list[float]) -> str:
     return "p50 {:.0f} ms, p99 {:.0f} ms".format(*np.percentile(seconds, [50, 99]) * 1000)
 
 
-def write_input(values: list[Any], path: Path) -> Path:
-    column = "text" if isinstance(values[0], str) else "image"
-    path.write_text("".join(json.dumps({column: str(value)}) + "\n" for value in values))
-    return path
-
-
 def send_all(port: int, values: list[Any], frozen: bool) -> list[float]:
     latencies: list[float] = []
     unsent = iter(values)
@@ -100,7 +49,7 @@ def send_all(port: int, values: list[Any], frozen: bool) -> list[float]:
         client = Client("127.0.0.1", port)
         for value in unsent:
             with timing(latencies):
-                client.tag(value, frozen)
+                client.tag([value], frozen)
 
     with ThreadPoolExecutor(CLIENTS) as pool:
         list(pool.map(send, range(CLIENTS)))
@@ -109,13 +58,14 @@ def send_all(port: int, values: list[Any], frozen: bool) -> list[float]:
 
 def clients(data: LabelledSet, options: list[str], work: Path) -> None:
     first, *values = data.values
-    walls: list[float] = []
-    for rows in ([first], [first], data.values):  # The first run may convert the model.
-        source = write_input(rows, work / "input.jsonl")
-        with timing(walls):
-            subprocess.run([*TAGSTREAM, "tag", source, *options], check=True, capture_output=True)
-    command_rate = len(values) / (walls[2] - walls[1])
-    print(f"tag: {command_rate:.1f} a second after {walls[1]:.1f} s of start-up")
+    # The first run may convert the model.
+    runs = [first], [first], data.values
+    _, start, whole = (tag_seconds(rows, data.vocabulary, *options[2:]) for rows in runs)
+    command_rate, walls = len(values) / (whole - start), []
+    print(
+        f"tag: {command_rate:.1f} a second after {start:.1f} s of start-up, "
+        f"{len(values) / whole:.1f} with it"
+    )
     for mode in ("learning", "frozen"):
         with serving(*options, "--state", work / mode) as (port, _):
             send_all(port, [first], False)
@@ -130,7 +80,7 @@ def page(data: LabelledSet, options: list[str], work: Path, asked: argparse.Name
     if asked.captions:
         captions = (data_folder() / "captions.txt").read_text(encoding="utf-8").splitlines()
         values = list(islice(cycle(captions), asked.captions))
-    source = write_input(values, work / "input.jsonl")
+    source = write_input(values, work)
     names = ("answer", "all other tags", "next item", "why", "strictness")
     times: dict[str, list[float]] = {name: [] for name in names}
     with serving(source, *options, "--state", asked.state or work / "state") as (port, process):

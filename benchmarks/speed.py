@@ -5,14 +5,10 @@ python benchmarks/speed.py texts|images|start
 The bare encoders are timed with the model already loaded, except in `start`.
 """
 
-import json
-import subprocess
 import sys
-import tempfile
-import time
-from collections.abc import Callable
 from pathlib import Path
 
+from commands import TAGSTREAM, python, seconds, tag_seconds
 from sets import LabelledSet, load_set
 
 from tagstream.models.hub import model_folder
@@ -27,30 +23,9 @@ SentenceTransformer(sys.argv[1], device="cpu").encode(sys.argv[2:])
 """
 
 
-def seconds(work: Callable, *arguments: object) -> float:
-    start = time.perf_counter()
-    work(*arguments)
-    return time.perf_counter() - start
-
-
-def command(*arguments: object) -> None:
-    subprocess.run([sys.executable, *map(str, arguments)], check=True, capture_output=True)
-
-
-def tagstream_seconds(data: LabelledSet) -> float:
-    """After a run on one row, which converts the model and encodes the labels."""
-    with tempfile.TemporaryDirectory() as folder:
-        rows, output = Path(folder, "rows.jsonl"), Path(folder, "tagged.jsonl")
-        for values in (data.values[:1], data.values):
-            column = "text" if isinstance(values[0], str) else "image"
-            rows.write_text("".join(json.dumps({column: str(v)}) + "\n" for v in values))
-            tag = ("-m", "tagstream", "tag", rows, "--labels", data.labels_file, "-o", output)
-            taken = seconds(command, *tag)
-    return taken
-
-
 def report(data: LabelledSet, theirs: float) -> None:
-    ours, count = tagstream_seconds(data), len(data.values)
+    tag_seconds(data.values[:1], data.vocabulary)  # Converts the model, and encodes the labels.
+    ours, count = tag_seconds(data.values, data.vocabulary), len(data.values)
     print(
         f"{count} of {data.name}: tagstream {ours:.2f} s ({count / ours:.1f} a second), "
         f"bare encoder {theirs:.2f} s ({count / theirs:.1f} a second): {theirs / ours:.1f}x"
@@ -91,8 +66,8 @@ def images() -> None:
 def start() -> None:
     data = load_set("movies", 10)
     theirs = ("-c", TEN_TEXTS, model_folder(DEFAULT_MODELS["text"]), *data.values)
-    report(data, min(seconds(command, *theirs) for _ in range(2)))
-    print(f"--help: {min(seconds(command, '-m', 'tagstream', '--help') for _ in range(5)):.2f} s")
+    report(data, min(seconds(python, *theirs) for _ in range(2)))
+    print(f"--help: {min(seconds(python, *TAGSTREAM, '--help') for _ in range(5)):.2f} s")
 
 
 if __name__ == "__main__":
