@@ -49,7 +49,7 @@ def test_distinct_keeps_the_first_of_each_group(rng):
 @given(generators, st.integers(1, 60))
 def test_votes_sum_to_one_and_leave_out_the_piece_itself(rng, remembered):
     x = vectors(rng, remembered, 16)
-    own, others = neighbours.votes(x, x)
+    own, others = neighbours.votes(x @ x.T, rng.random((len(x), len(x))))
     np.testing.assert_allclose(own[:, 0] + others.sum(axis=1), 1, atol=1e-5)
     assert not others.diagonal().any()
     assert (others.data >= 0).all()
