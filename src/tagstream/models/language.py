@@ -33,7 +33,8 @@ ENOUGH_LABEL_WORDS = 8  # Fewer, such as four kinds of pasta, are too little to 
 
 
 @cache
-def _identifier() -> Any:
+def load_identifier() -> Any:
+    """It takes half a second to unpack."""
     from py3langid.langid import MODEL_FILE, LanguageIdentifier
 
     return LanguageIdentifier.from_model_file(MODEL_FILE, norm_probs=True)
@@ -42,7 +43,7 @@ def _identifier() -> Any:
 def is_foreign(text: str, least_words: int = LEAST_WORDS, doubt: float = 0.001) -> bool:
     """Whether the text is in another language, with a chance under `doubt` that it is English.
 
-    The identifier takes a second to load, so plain cases are settled without it.
+    Plain cases are settled without loading the identifier.
     """
     words = LETTERS.findall(text[:EXCERPT].casefold())
     excerpt = " ".join(words)
@@ -50,7 +51,7 @@ def is_foreign(text: str, least_words: int = LEAST_WORDS, doubt: float = 0.001) 
         return True
     if len(words) < least_words or len(ENGLISH.findall(excerpt)) >= SURELY_ENGLISH * len(words):
         return False
-    ranking = _identifier().rank(excerpt)
+    ranking = load_identifier().rank(excerpt)
     return ranking[0][0] not in NO_LANGUAGE and dict(ranking)["en"] < doubt
 
 

@@ -35,6 +35,7 @@ def create_app(service: Service, token: str | None = None) -> FastAPI:
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
+        service.warm_up()
         yield
         service.close()
 

@@ -13,6 +13,7 @@ from tagstream.errors import TagstreamError
 from tagstream.items.item import Item, Kind
 from tagstream.items.source import Source
 from tagstream.labels.vocabulary import Vocabulary
+from tagstream.models.language import load_identifier
 from tagstream.results import Result, Scored
 from tagstream.tagger import Tagger
 from tagstream.tagger.values import Value, to_slots
@@ -39,6 +40,11 @@ class Service:
             raise TagstreamError("The page cannot show a pipe: save it to a file, and give that.")
         self._expect(source.kind)
         self.review = Review(self.tagger, self.worker, source, self._state)
+
+    def warm_up(self) -> None:
+        """Load now what the first short text would otherwise keep every client waiting for."""
+        if self.kind != "image":
+            self.worker.soon(load_identifier)
 
     @property
     def kind(self) -> Kind | None:
