@@ -25,8 +25,7 @@ SIDE_WEIGHT = 0.1  # Of each other scenario.
 RANKING_WEIGHT = 2  # Of the log loss, which keeps scores far from the cut in order.
 HARM_WEIGHT = 0.5  # Of each point that learning loses.
 UNTAGGED = 90  # Per cent of off-topic items.
-SIGNED = ("bias", "level", "pull")
-GUARDS = ("none", "gate", "nearby gate", "veto", "labels")  # Set by hand, on the cautious side.
+SIGNED = ("bias", "level", "none", "gate", "nearby gate")
 
 
 def f1(case: Case, tags: np.ndarray) -> np.ndarray:
@@ -61,12 +60,7 @@ def loss(sets: Sequence[dict], weights: Weights, baselines: Sequence[dict] | Non
 
 def tune(sets: Sequence[dict], start: Weights, parts: Sequence[str], rounds: int) -> Weights:
     """Fit some of the weights' parts. Doubts are fitted as logs, so that they stay positive."""
-    names = [(part, name) for part in parts for name in getattr(start, part) if name not in GUARDS]
-    # The search is over weights times their terms' spreads, or those of small terms barely move.
-    clues = [cases["shuffled"][1].clues for cases in sets]
-    spreads = np.array(
-        [np.mean([np.std(c.terms.get(n, (-1, 1))) for c in clues]) for _, n in names]
-    )
+    names = [(part, name) for part in parts for name in getattr(start, part)]
     baselines = None
     if "adapted" in parts:
         baselines = [
@@ -75,19 +69,17 @@ def tune(sets: Sequence[dict], start: Weights, parts: Sequence[str], rounds: int
         ]
 
     def build(values: np.ndarray) -> Weights:
-        fitted: dict[str, dict] = {part: dict(getattr(start, part)) for part in parts}
-        for (part, name), value in zip(names, (values / spreads).tolist(), strict=True):
+        fitted: dict[str, dict] = {part: {} for part in parts}
+        for (part, name), value in zip(names, values.tolist(), strict=True):
             fitted[part][name] = float(np.exp(value)) if part == "doubt" else value
         return replace(start, **fitted)
 
-    values = np.array(
-        [(np.log if p == "doubt" else float)(getattr(start, p)[name]) for p, name in names]
-    )
+    values = [(np.log if p == "doubt" else float)(getattr(start, p)[name]) for p, name in names]
     # Evidence may not count against its label: with so few sets, that would be fitting noise.
     bounds = [(None, None) if p == "doubt" or name in SIGNED else (0, None) for p, name in names]
     found = minimize(
         lambda x: loss(sets, build(x), baselines),
-        values * spreads,
+        values,
         method="L-BFGS-B",
         bounds=bounds,
         options={"eps": 2e-3, "maxiter": rounds, "maxls": 4},
@@ -99,7 +91,7 @@ def fit(sets: Sequence[dict], start: Weights, rounds: int = 30) -> Weights:
     return tune(sets, tune(sets, start, ["prior"], rounds), ["adapted", "doubt"], rounds)
 
 
-def report(name: str, cases: dict, weights: Weights) -> np.ndarray:
+def report(name: str, cases: dict, weights: Weights) -> None:
     figures = {
         scenario: [f1(case, margins(case.clues, weights) > 0) for case in pair]
         for scenario, pair in cases.items()
@@ -108,7 +100,6 @@ def report(name: str, cases: dict, weights: Weights) -> np.ndarray:
     harm = [f"{k} {min(a - s):.1f}" for k, (s, a) in figures.items() if min(a - s) < -1]
     none = [f"{min(s[0], a[0]):.0f}% untagged" for k, (s, a) in figures.items() if "off" in k]
     print(f"{name}: static {static}, adaptive {adaptive}", *harm, *none, sep="; ", flush=True)
-    return figures["shuffled"][1]
 
 
 def main(kind: str, *flags: str) -> None:
@@ -116,12 +107,9 @@ def main(kind: str, *flags: str) -> None:
     weights = fit(list(sets.values()), TEXT_WEIGHTS if kind == "text" else IMAGE_WEIGHTS)
     for part in ("prior", "adapted", "doubt"):
         print(part, {name: round(value, 2) for name, value in getattr(weights, part).items()})
-    figures = []
     for name, cases in sets.items():
         others = [sets[other] for other in sets if other != name]
-        own = fit(others, weights) if "--leave-out" in flags else weights
-        figures.append(report(name, cases, own))
-    print("Mean of adaptive: {:.1f}/{:.1f}".format(*np.mean(figures, axis=0)))
+        report(name, cases, fit(others, weights) if "--leave-out" in flags else weights)
 
 
 if __name__ == "__main__":

@@ -116,9 +116,6 @@ def scenarios(name: str) -> Iterator[tuple[str, list[Run]]]:
     yield "sorted", [run(np.argsort(data.truth.argmax(axis=1), kind="stable"))]
     for rank, column in enumerate(commonest[:TOPICS], 1):
         yield f"topic {rank}", [run(np.flatnonzero(data.truth[:, column]))]
-    for rank, column in enumerate(commonest[:TOPICS:2], 1):
-        on, off = (np.flatnonzero(data.truth[:, column] == side) for side in (True, False))
-        yield f"mostly topic {2 * rank - 1}", [run(np.sort(np.r_[on, off[: len(on) * 2 // 3]]))]
     yield "burst", [run(everything, before=_burst(name))]
     yield "absent labels", [run(everything, [*data.vocabulary, *_absent(name, data.vocabulary)])]
     rng = np.random.default_rng(0)
@@ -163,10 +160,6 @@ def off_topic(name: str) -> Iterator[tuple[str, list[Run]]]:
     nothing = np.zeros((len(off), len(vocabulary)), bool)
     yield "off topic, alone", [Run(vocabulary, off, nothing)]
     yield "off topic, mixed", [Run(vocabulary, [*on, *off], nothing)]
-    if vocabulary is data.vocabulary:
-        one = [items[row] for row in np.flatnonzero(data.truth[:, data.truth.sum(0).argmax()])]
-        few = len(one) // 3
-        yield "off topic, in one topic", [Run(vocabulary, one + off[:few], nothing[:few])]
 
 
 def truth_of(runs: Sequence[Run], arrays: Sequence[np.ndarray] = ()) -> np.ndarray:

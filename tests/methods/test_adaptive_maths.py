@@ -1,7 +1,6 @@
 """Each fast path of the default method against a short, obvious version."""
 
 import numpy as np
-import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.feature_extraction.text import TfidfVectorizer
@@ -50,15 +49,10 @@ def test_distinct_keeps_the_first_of_each_group(rng):
 @given(generators, st.integers(1, 60))
 def test_votes_sum_to_one_and_leave_out_the_piece_itself(rng, remembered):
     x = vectors(rng, remembered, 16)
-    own, others = neighbours.votes(x @ x.T, rng.random((len(x), len(x))))
+    own, others = neighbours.votes(x, x)
     np.testing.assert_allclose(own[:, 0] + others.sum(axis=1), 1, atol=1e-5)
     assert not others.diagonal().any()
     assert (others.data >= 0).all()
-
-
-def test_shared_words_make_a_neighbour_count_for_more():
-    _, others = neighbours.votes(np.array([[0.3, 0.3]]), np.array([[0.3, 0.0]]))
-    assert others[0, 0] == pytest.approx(4 * others[0, 1])
 
 
 @given(generators)

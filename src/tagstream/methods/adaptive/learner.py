@@ -33,8 +33,6 @@ class Lesson:
     """(D,)"""
     remembered: np.ndarray
     """(m, D) centred unit vectors."""
-    words: csr_array | None
-    """(hashed words, m)"""
     beliefs: csr_array
     """(m, L)"""
     best: np.ndarray
@@ -43,8 +41,6 @@ class Lesson:
     """(L,) the summed belief."""
     level: np.ndarray
     """(L,) how strongly a label matches its own pieces, against how strongly labels do."""
-    pull: np.ndarray
-    """(L,) the same on all the pieces."""
     discriminant: Discriminant
 
 
@@ -93,8 +89,7 @@ class Learner:
         if lesson is None:
             return Clues(reading.terms, reading.background, best, best, np.zeros(labels), 0, labels)
 
-        overlap = 0 if reading.words is None else (reading.words @ lesson.words).toarray()
-        own, others = votes(unit(wholes_of(pieces) - lesson.mean) @ lesson.remembered.T, overlap)
+        own, others = votes(unit(wholes_of(pieces) - lesson.mean), lesson.remembered)
         nearby = own * reading.belief + (others @ lesson.beliefs).toarray()
         items = len(lesson.remembered)
         share = lesson.support / items
@@ -104,7 +99,6 @@ class Learner:
             "share": share,
             "log share": np.log(share + 0.02 / labels),
             "level": lesson.level,
-            "pull": lesson.pull,
             "discriminant": best_parts(lesson.discriminant(reading.parts)),
         }
         best_nearby = own * best + others @ lesson.best
@@ -112,29 +106,25 @@ class Learner:
 
     def _learn(self, pieces: Sequence[Piece]) -> Lesson:
         moments = Moments()
-        beliefs, best, words, sums = [], [], [], np.float32(0)
+        beliefs, best, sums = [], [], np.float32(0)
         for block in self._blocks(pieces):
             reading = self.reader.read(block)
             belief, sure = reading.belief, reading.belief**2
             moments.add(reading.parts, reading.weigh_parts())
             beliefs.append(largest(belief, BELIEFS_KEPT))
             best.append(reading.best)
-            words.append(reading.words)
-            summed = belief, sure, sure * reading.strength, reading.strength
-            sums = sums + np.stack([x.sum(axis=0) for x in summed])
+            sums = sums + np.stack([x.sum(axis=0) for x in (belief, sure, sure * reading.strength)])
 
-        support, sureness, strength, pull = np.asarray(sums) + np.float32(1e-30)
+        support, sureness, strength = np.asarray(sums) + np.float32(1e-30)
         wholes = wholes_of(pieces)
         mean = wholes.sum(axis=0) / (len(wholes) + FEW_ITEMS)
         return Lesson(
             mean=mean,
             remembered=unit(wholes - mean),
-            words=None if words[0] is None else vstack(words).T.tocsr(),
             beliefs=vstack(beliefs, format="csr"),
             best=np.concatenate(best),
             support=support,
             level=strength / sureness - strength.sum() / sureness.sum(),
-            pull=(pull - pull.mean()) / (len(wholes) + FEW_ITEMS),
             discriminant=moments.solve(),
         )
 

@@ -29,12 +29,11 @@ def largest(values: np.ndarray, count: int) -> csr_array:
     return csr_array((kept.ravel(), columns.ravel(), starts), shape=values.shape)
 
 
-def votes(cosines: np.ndarray, overlap: np.ndarray | float = 0) -> tuple[np.ndarray, csr_array]:
-    """(n, 1) each piece's own share of the vote on it, and (n, m) the remembered pieces' shares.
-
-    `cosines` (n, m) are those of their vectors, and `overlap` those of their words.
-    """
-    shares = largest((cosines + overlap) * (cosines <= SAME), NEIGHBOURS)
+def votes(vectors: np.ndarray, remembered: np.ndarray) -> tuple[np.ndarray, csr_array]:
+    """(n, 1) each piece's own share of the vote on it, and (n, m) the remembered pieces' shares."""
+    cosines = vectors @ remembered.T
+    cosines[cosines > SAME] = 0
+    shares = largest(cosines, NEIGHBOURS)
     shares.data = np.maximum(shares.data, 0) ** 2
     totals = shares.sum(axis=1) + np.float32(OWN_VOTE)
     shares.data /= np.repeat(totals, np.diff(shares.indptr))

@@ -38,8 +38,6 @@ class Reading:
     """(n, R, D) the vectors that the discriminant works on: a chunk's own, or a view's patches."""
     weigh_parts: Callable[[], np.ndarray]
     """(n, R, L) how much each part speaks for each label. Only learning asks."""
-    words: csr_array | None = None
-    """(n, hashed words) unit TF-IDF rows."""
 
 
 class Reader(Protocol):

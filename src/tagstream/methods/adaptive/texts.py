@@ -104,7 +104,7 @@ class TextReader:
         best = (strength + np.maximum(self._breadth, NARROW)).max(axis=1, keepdims=True)
         parts = wholes[:, None]
         return Reading(
-            terms, strength, background, best, belief, parts, lambda: belief[:, None] ** 2, counts
+            terms, strength, background, best, belief, parts, lambda: belief[:, None] ** 2
         )
 
     def pool(self, margins: np.ndarray, starts: np.ndarray, counts: np.ndarray) -> np.ndarray:

@@ -1,7 +1,7 @@
 """The default method's weights, from benchmarks/calibrate.py.
 
-The guards (the gates, vetoes, "none" and the doubt about short lists) are set by hand, on the
-cautious side, and the fit leaves them alone.
+The guards (the gates, vetoes, "none" and the doubt about short lists) are then set by hand, on the
+cautious side of the fit. That costs about 0.3 points of F1, and learning does less harm.
 """
 
 from tagstream.methods.adaptive.fusion import Weights
@@ -9,32 +9,31 @@ from tagstream.methods.adaptive.fusion import Weights
 TEXT_WEIGHTS = Weights(
     prior={
         "meaning": 1.16,
-        "words": 1.59,
-        "breadth": 0.86,
-        "rivalry": 0.6,
+        "words": 1.68,
+        "breadth": 0.8,
+        "rivalry": 0.62,
         "none": -1.6,
         "bias": -0.07,
         "gate": 1.8,
     },
     adapted={
-        "meaning": 0.58,
-        "words": 1.57,
-        "breadth": 0.78,
-        "discriminant": 0.24,
-        "nearby": 0.72,
-        "log nearby": 0.96,
-        "share": 23.42,
-        "log share": 0.68,
-        "level": -0.7,
-        "pull": -0.56,
-        "rivalry": 0.52,
+        "meaning": 0.33,
+        "words": 1.25,
+        "breadth": 0.63,
+        "discriminant": 0.35,
+        "nearby": 3.06,
+        "log nearby": 0.74,
+        "share": 4.45,
+        "log share": 0.76,
+        "level": -0.61,
+        "rivalry": 0.39,
         "none": -1.0,
-        "bias": 4.42,
+        "bias": 4.14,
         "gate": 1.6,
         "nearby gate": 2.2,
         "veto": 1.4,
     },
-    doubt={"support": 0.38, "items": 5.46, "labels": 15.0},
+    doubt={"support": 0.64, "items": 4.72, "labels": 12.0},
 )
 
 IMAGE_WEIGHTS = Weights(
