@@ -2,9 +2,8 @@
 
     python benchmarks/scotta_examples.py banking --rows 100 --earlier 300
 
-A bank of the default size is filled from other rows: with the fixed prompt's answers, with the
-default method's tags, or with true labels, which no user has. The first rows are then tagged with
-it. Answers are cached.
+A bank of the default size is filled from other rows, once with the fixed prompt's answers and once
+with true labels, which no user has. The first rows are then tagged with it. Answers are cached.
 """
 
 import argparse
@@ -13,13 +12,11 @@ import numpy as np
 from scotta_ablation import print_table
 from sets import load_set
 
-from tagstream import Tagger
 from tagstream.evaluation.metrics import Scorecard
 from tagstream.items.item import Item
 from tagstream.methods.registry import create_method
 from tagstream.methods.scotta.fixed import Verdict
 from tagstream.options import Options
-from tagstream.results import Scored
 
 
 def main():
@@ -36,18 +33,13 @@ def main():
     methods = {
         "fixed prompt": scotta(),  # It learns nothing, so it shows no examples.
         "its own answers": scotta(hold_off=asked.earlier),
-        "all its own answers": scotta(hold_off=asked.earlier, keep=1),
-        "adaptive's tags": scotta(second_opinion=False, tau=0),
         "true labels": scotta(second_opinion=False, tau=0),
     }
     items = methods["fixed prompt"].encode([Item.from_text(text) for text in data.values])
-    for name in ("its own answers", "all its own answers"):
-        methods[name].learn(items[rows:])
-    tags = Scored.join(Tagger(data.vocabulary).run_scores(data.values[rows:])).scores >= 0.5
-    for name, given in (("adaptive's tags", tags), ("true labels", data.truth[rows:])):
-        for encoded, labels in zip(items[rows:], given, strict=True):
-            written = dict.fromkeys(np.flatnonzero(labels).tolist(), 1.0)
-            methods[name].remember(encoded, Verdict(labels, written))
+    methods["its own answers"].learn(items[rows:])
+    for encoded, truth in zip(items[rows:], data.truth[rows:], strict=True):
+        written = dict.fromkeys(np.flatnonzero(truth).tolist(), 1.0)
+        methods["true labels"].remember(encoded, Verdict(truth, written))
 
     scores = {name: method.predict(items[:rows]).scores for name, method in methods.items()}
     print_table({name: Scorecard(data.truth[:rows], one) for name, one in scores.items()}, scores)
