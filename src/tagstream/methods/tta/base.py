@@ -24,6 +24,7 @@ from tagstream.models.image import load_image_encoder
 from tagstream.options import Options
 
 MAX_VIEWS = 1024  # The papers stop at 128.
+BATCH_VIEWS = 16  # Enough for every core. More would only delay results and checkpoints.
 CUT = 0.05  # The share of the softmax that makes a tag: low, so that several labels can reach it.
 MARGIN = 0.04  # By how much a tag's cosine must beat the image's mean cosine to everyday things.
 RAW_SPREAD = 4  # Logits a unit of the logistic, so that float32 scores still tell high ones apart.
@@ -52,7 +53,6 @@ class ViewMethod(Method):
     """A method that sees an image as (views, D) vectors, of which the first is not augmented."""
 
     default_views = 64
-    batch_size = 1  # An image takes seconds, so a batch would only delay results and checkpoints.
     needs_pixels = False
     """Whether `logits` looks at the image again, so that a stored item cannot be scored."""
     label_vectors: np.ndarray
@@ -64,6 +64,7 @@ class ViewMethod(Method):
         self.views = options.views or self.default_views
         if self.views > MAX_VIEWS:
             raise TagstreamError(f"views is {self.views}: give {MAX_VIEWS:,} or fewer.")
+        self.batch_size = max(1, BATCH_VIEWS // self.views)
         self.encoder = load_image_encoder(options.model)
         recipe = (self.views, settings.augmix, settings.centre_crop, settings.seed)
         self.fingerprint = f"{self.encoder.fingerprint}:views{recipe}"
@@ -73,14 +74,18 @@ class ViewMethod(Method):
         """(L,) the method's verdict on one image, on the scale of `settings.scale` × cosine."""
 
     def encode(self, items: Sequence[Item]) -> list[Encoded | ItemError]:
-        results: list[Encoded | ItemError] = []
-        for item in items:
+        pictures, errors = [], {}
+        for row, item in enumerate(items):
             try:
-                vectors = self.encoder.encode_whole(self.pictures(item, range(self.views)))
-                results.append(Encoded(item, {"views": vectors.astype(np.float16)}))
+                pictures += self.pictures(item, range(self.views))
             except ItemError as error:
-                results.append(error)
-        return results
+                errors[row] = error
+        vectors = self.encoder.encode_whole(pictures) if pictures else np.empty((0, 0))
+        views = (vectors[n : n + self.views] for n in range(0, len(vectors), self.views))
+        return [
+            errors.get(row) or Encoded(item, {"views": next(views).astype(np.float16)})
+            for row, item in enumerate(items)
+        ]
 
     def pictures(self, item: Item, numbers: Sequence[int]) -> list[Image.Image]:
         """The views with these numbers."""
