@@ -19,6 +19,7 @@ from tagstream.cli.options import (
     Ray,
     Scores,
     TaggingOptions,
+    other_inputs,
 )
 from tagstream.cli.progress import progress_bar
 from tagstream.cli.tag import SOME_FAILED
@@ -114,7 +115,7 @@ def evaluate(
                 "--output writes the tags of one run on a whole table: give a file and one "
                 "method, with no --sweep or --sample."
             )
-        inputs = [Path(labels.labels), *(corrections or ()), *filter(None, [tagging.captions])]
+        inputs = other_inputs(labels, corrections, tagging)
         target = Output(output, rows, vocabulary, scores, inputs)
     given = read_corrections(corrections or (), vocabulary, rows)
     corrected = corrected_rows(values, state, given)

@@ -132,6 +132,13 @@ class TaggingOptions:
         return given | {"settings": settings}
 
 
+def other_inputs(
+    labels: LabelOptions, corrections: list[Path] | None, tagging: TaggingOptions
+) -> list[Path]:
+    """The files beside INPUT that a run reads, and that its output must not replace."""
+    return [Path(labels.labels), *(corrections or ()), *filter(None, [tagging.captions])]
+
+
 def with_groups(command: Callable[..., Any]) -> Callable[..., Any]:
     """The command as Typer needs it, with a parameter for each option in each of its groups."""
     own = inspect.signature(command, eval_str=True).parameters.values()

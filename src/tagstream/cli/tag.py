@@ -22,6 +22,7 @@ from tagstream.cli.options import (
     Scores,
     State,
     TaggingOptions,
+    other_inputs,
 )
 from tagstream.cli.progress import ProgressBar, progress_bar, summarise
 from tagstream.cli.terminal import say
@@ -77,7 +78,7 @@ def tag(
 
     _note_idle_options(options, state, rows.kind)
     output = None if output == Path("-") else output
-    inputs = [Path(labels.labels), *(corrections or ()), *filter(None, [tagging.captions])]
+    inputs = other_inputs(labels, corrections, tagging)
     target = Output(output, rows, vocabulary, scores, inputs)
     corrected = read_corrections(corrections or (), vocabulary, rows)
     target.ticked = corrected.whole_sets(vocabulary)
